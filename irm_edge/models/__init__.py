@@ -1,0 +1,1 @@
+"""From a name to verified files. `download` is the only network code."""
