@@ -1,0 +1,3 @@
+from irm_edge.cli import main
+
+main()

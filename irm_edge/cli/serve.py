@@ -1,0 +1,22 @@
+"""`irm-edge serve`"""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from irm_edge.cli.options import DetectorFlags
+
+
+def serve(
+    flags: DetectorFlags,
+    pull: Annotated[
+        bool, Option("--pull", help="Download the models if they are missing.")
+    ] = False,
+) -> int:
+    """Answer JSON Lines on standard input, with the models loaded once."""
+    from irm_edge import stdio
+
+    with flags.open(pull=pull) as detector:
+        stdio.serve(detector, sys.stdin.buffer, sys.stdout)
+    return 0
