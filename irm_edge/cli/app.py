@@ -46,7 +46,9 @@ def run(arguments: list[str]) -> int:
     except typer.Exit as stop:
         return stop.exit_code
     except typer.TyperException as usage:
-        error: IrmEdgeError = SetupError("bad_option", f"{usage.format_message()} See --help.")
+        error: IrmEdgeError = SetupError(
+            "bad_option", f"{usage.format_message().rstrip('.')}. See --help."
+        )
     except IrmEdgeError as failure:
         error = failure
     if arguments[:1] == ["serve"]:

@@ -20,7 +20,7 @@ def calibrate(
     flags: ModelFlags,
     paths: Annotated[
         list[str],
-        Argument(metavar="PATH...", help="Writing known to be human, as `check` takes it."),
+        Argument(metavar="PATH", help="Writing known to be human, as `check` takes it."),
     ],
     name: Annotated[str, Option("--name", metavar="NAME", help="What --calibration will call it.")],
     fpr: Annotated[

@@ -63,7 +63,7 @@ def check(
     flags: DetectorFlags,
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="[PATH... | -]", help="Files, folders or zips; - reads standard input."),
+        Argument(metavar="PATH", help="Files, folders or zips; - reads standard input."),
     ] = None,
     ignore: Ignore = None,
     text_field: TextField = None,

@@ -29,7 +29,7 @@ _DISK_NEEDED = 1.2e9  # a first pull, when it has to convert
 
 
 def doctor() -> int:
-    """Describe this machine and the store, and say how to mend what is wrong."""
+    """Check this machine and the store. Says how to mend what is wrong."""
     sound = True
     for topic, text, ok in (*_machine(), *_backend(), *_store()):
         print(f"{topic + ':':13}{'' if ok else 'PROBLEM: '}{text}")

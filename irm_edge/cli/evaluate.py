@@ -20,7 +20,7 @@ def evaluate(
     flags: DetectorFlags,
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="[PATH...]", help="Labelled JSON Lines or CSV, or a DetectRL folder."),
+        Argument(metavar="PATH", help="Labelled JSON Lines or CSV, or a DetectRL folder."),
     ] = None,
     text_field: TextField = None,
     id_field: IdField = None,

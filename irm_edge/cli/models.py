@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 app = Typer(help="Get, list, check and carry the models.", rich_markup_mode=None)
 
-Name = Annotated[str | None, Argument(metavar="[NAME]", help="A pair's name.")]
+Name = Annotated[str | None, Argument(metavar="NAME", help="A pair's name.")]
 Model = Annotated[str | None, Option(metavar="NAME", help="The same as giving NAME.")]
 
 

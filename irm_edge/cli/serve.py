@@ -14,7 +14,7 @@ def serve(
         bool, Option("--pull", help="Download the models if they are missing.")
     ] = False,
 ) -> int:
-    """Answer JSON Lines on standard input, with the models loaded once."""
+    """Answer JSON Lines requests on standard input."""
     from irm_edge import stdio
 
     with flags.open(pull=pull) as detector:

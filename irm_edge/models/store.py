@@ -7,6 +7,7 @@ last, so a reader sees the old pair or the new one whenever a writer stops.
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -31,6 +32,9 @@ class Store:
     @classmethod
     def locate(cls, home: str | os.PathLike[str] | None = None) -> "Store":
         home = home or os.environ.get("IRM_EDGE_HOME")
+        if not home and getattr(sys, "frozen", False):
+            built_in = Path(sys.executable).resolve().with_name("store")
+            home = built_in if built_in.is_dir() else None
         return cls(Path(home or platformdirs.user_data_dir("irm-edge", False)).expanduser())
 
     def folder(self, name: str, quant: str) -> Path:

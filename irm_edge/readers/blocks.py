@@ -10,9 +10,7 @@ from irm_edge.results import Document, Notice, Span
 
 _MONOSPACE = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|typewriter|cmtt|sftt", re.I)
 _ASIDE_STYLE = re.compile(
-    r"quot|block ?text|code|preformatted|verbatim|bibliograph|caption"
-    r"|^toc|^contents|^author$|^date$",
-    re.IGNORECASE,
+    r"quot|block ?text|source code|bibliograph|caption|^toc|^contents|^author$|^date$", re.I
 )
 _QUOTATION_INDENT = 18  # points beyond the body's
 _SMALLEST_VISIBLE = 3  # points
@@ -75,6 +73,7 @@ def assemble(found: Iterable[Block], warnings: Iterable[Notice] = ()) -> Documen
             indents[round(block.indent)] += block.size
     # The body is the leftmost sizeable share, since an essay can quote more than it says.
     body_indent = min(i for i, size in indents.items() if size >= indents.total() / 5)
+    # A fixed-width font means code, unless the whole essay is in one.
     typewritten = sum(b.size for b in blocks if b.monospace) > 0.8 * sum(b.size for b in blocks)
 
     parts: list[str] = []

@@ -13,10 +13,10 @@ _MARKDOWN_ASIDES = ("blockquote_open", "table_open", "code_block")
 _CODE_SIGN = re.compile(r"[{}=<>_\\]|\w\(")
 
 _UNSEEN = {"head", "script", "style", "template", "noscript", "del", "svg", "math", "select"}
-_ASIDES = {"blockquote", "table", "pre", "nav", "footer", "aside", "figure", "button"}
-_BLOCKS = _ASIDES | {"p", "div", "li", "tr", "dt", "dd", "section", "article", "header", "main"}
+_ASIDES = {"blockquote", "table", "nav", "footer", "aside", "figure", "button"}
+_BLOCKS = _ASIDES | {"p", "pre", "div", "li", "tr", "dt", "dd", "section", "article", "header"}
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
-_ASIDE_CLASS = re.compile(r"\b(?:references|footnotes?|author|date|MsoQuote)\b|^sdfootnote")
+_ASIDE_CLASS = re.compile(r"\b(?:references|footnotes?|author|date|MsoQuote)\b|sdfootnote")
 _CSS_RULE = re.compile(r"(?:^|(?<=\}))([^{}]*+)\{([^{}]*+)\}")
 _WHITE = re.compile(r"white|#fff|rgb\(255, ?255, ?255\)|transparent")
 
@@ -46,6 +46,7 @@ class _Look:
     hidden: bool = False
     shaded: bool = False
     monospace: bool = False
+    keeps_lines: bool = False
     colour: str | None = None
     size: float | None = None
     indent: float | None = 0
@@ -76,6 +77,8 @@ class _HtmlWalker:
             return
         look = self._look(element, outer)
         is_block = tag in _BLOCKS or tag in _HEADINGS
+        if tag == "a" and look.aside and not outer.aside:  # a footnote's mark
+            return
         if is_block:
             self.blocks.append(Block(aside=look.aside, indent=look.indent))
         if tag in ("br", "td", "th"):
@@ -89,7 +92,7 @@ class _HtmlWalker:
 
     def _add(self, text: str | None, look: _Look) -> None:
         runs = self.blocks[-1].runs
-        text = re.sub(r"[ \t\r\n]+", " ", text or "")
+        text = re.sub(r"[ \t\r]+" if look.keeps_lines else r"[ \t\r\n]+", " ", text or "")
         if not runs or runs[-1].text.endswith("\n"):
             text = text.lstrip(" ")
         if text:
@@ -113,8 +116,9 @@ class _HtmlWalker:
             hidden=outer.hidden or "hidden" in element.attrib or css.get("display") == "none"
             or css.get("visibility") == "hidden" or points(css.get("opacity")) == 0,
             shaded=outer.shaded or bool(background and not _WHITE.match(background)),
-            monospace=outer.monospace or tag == "code"
+            monospace=outer.monospace or tag in ("code", "pre")
             or is_monospace(css.get("font-family") or element.get("face")),
+            keeps_lines=outer.keeps_lines or tag == "pre",
             colour="ffffff" if colour and _WHITE.fullmatch(colour) else colour,
             size=outer.size if size is None else size,
             indent=indent,

@@ -13,7 +13,7 @@ from irm_edge.readers.blocks import Block, Run, assemble, is_invisible, is_monos
 from irm_edge.results import Document
 
 _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL | re.IGNORECASE)
-_FONT = re.compile(r"\\f(\d+)(\\[^;]{0,300});")
+_FONT = re.compile(r"\\f(\d+) ?(\\[^;]{0,300});")
 _COLOUR = re.compile(r"\\red(\d+)\s*\\green(\d+)\s*\\blue(\d+)")
 _MARK = re.compile(r"\x01(\d+)\x02")
 _FLAGS = {"v": "hidden", "deleted": "deleted", "intbl": "table"}

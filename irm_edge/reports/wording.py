@@ -58,8 +58,8 @@ def rate(fpr: float) -> str:
 def expected_false_flags(judged: int, fpr: float) -> str:
     chance = min(0.99, 1 - (1 - fpr) ** judged)
     return (
-        f"If all {judged:,} judged documents were written by people, expect about "
-        f"{judged * fpr:.2g} false flags: {chance:.0%} of such batches have at least one."
+        f"In a batch of {judged:,} written wholly by people, expect about "
+        f"{float(f'{judged * fpr:.2g}'):g} false flags: {chance:.0%} of such batches have one or more."
     )
 
 

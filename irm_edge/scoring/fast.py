@@ -16,7 +16,7 @@ EARLY_LOOKS = 2  # after the first windows
 EARLY_SHARE = 0.25
 FINAL_SHARE = 1 - EARLY_LOOKS * EARLY_SHARE
 # Reading stops when this share of human texts looks at least as suspicious: first window, later.
-ORDINARY = (0.3, 0.1)
+ORDINARY = (0.5, 0.2)
 
 
 def read_until_safe(
