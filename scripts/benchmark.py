@@ -134,16 +134,10 @@ def main() -> None:
         score = statistics.fmean(row["score"] for row in rows[0])
         print(f"| {' | '.join(key)} | {len(seconds)} | {times} | {max(peaks):.0f} | {score:.3f} |")
     speed = sum(row["tokens"] for row in results["twelve", "irm-edge"][0][2]) / sum(latencies)
-    print(
-        f"\nserve: ready in {start_up:.2f} s, then a median of {statistics.median(latencies):.2f} s an essay"
-    )
-    reached = speed * OPERATIONS_A_TOKEN
-    print(
-        f"{speed:.0f} tokens a second through both models: {reached / 1e9:.0f} billion operations"
-    )
-    print(
-        f"a second, {reached / rate:.0%} of PyTorch's float32 matrix-multiply rate ({rate / 1e9:.0f})"
-    )
+    latency, reached = statistics.median(latencies), speed * OPERATIONS_A_TOKEN
+    print(f"\nserve: ready in {start_up:.2f} s, then a median of {latency:.2f} s an essay")
+    print(f"{speed:.0f} tokens a second, or {reached / 1e9:.0f} billion operations:", end=" ")
+    print(f"{reached / rate:.0%} of PyTorch's float32 matrix-multiply rate ({rate / 1e9:.0f})")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ wanted = re.compile("LICEN[CS]E|COPYING|NOTICE", re.I)
 print(json.dumps({
     f"{d.name}-{d.version}": [
         d.metadata.get("License-Expression") or (d.metadata.get("License") or "")[:200],
-        [str(f.locate()) for f in d.files if wanted.search(str(f)) and f.suffix not in (".py", ".pyc")],
+        [str(f.locate()) for f in d.files if wanted.search(str(f)) and ".py" not in f.suffix],
     ]
     for d in m.distributions() if d.name not in ("pip", "irm-edge")
 }))"""

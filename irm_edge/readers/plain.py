@@ -11,8 +11,9 @@ _CONTROLS = [chr(code) for code in (*range(9), *range(14, 27), *range(28, 32))]
 
 def decode(data: bytes) -> str:
     encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    # The library's own test for mess would refuse code, tables and text with hidden characters.
-    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=100).best()
+    # With nothing to sample, the first encoding that fits wins. The library's guess from samples
+    # misreads valid UTF-8 that has hidden or look-alike characters.
+    best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=encodings).best()
     text = str(best or "")
     if best is None or sum(map(text.count, _CONTROLS)) > 4 + len(text) / 20:
         raise InputError(

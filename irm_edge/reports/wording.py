@@ -57,9 +57,10 @@ def rate(fpr: float) -> str:
 
 def expected_false_flags(judged: int, fpr: float) -> str:
     chance = min(0.99, 1 - (1 - fpr) ** judged)
+    expected = float(f"{judged * fpr:.2g}")
     return (
-        f"In a batch of {judged:,} written wholly by people, expect about "
-        f"{float(f'{judged * fpr:.2g}'):g} false flags: {chance:.0%} of such batches have one or more."
+        f"In a batch of {judged:,} written wholly by people, expect about {expected:g} false "
+        f"flags: {chance:.0%} of such batches have one or more."
     )
 
 

@@ -15,6 +15,7 @@ _TWINS = {
 _TO_LATIN = {ord(twin): latin for latin, twins in _TWINS.items() for twin in twins}
 _ANY_TWIN = re.compile(f"[{''.join(_TWINS.values())}]")
 _WORD = re.compile(r"[^\W\d_]+")
+_LAST_LATIN = "\u024f"
 _MATHS = set("αικρυν")
 
 
@@ -23,7 +24,7 @@ def restore_latin(mapped: Mapped) -> tuple[Mapped, int]:
     if not _ANY_TWIN.search(mapped.text):
         return mapped, 0
     words = list(_WORD.finditer(mapped.text))
-    foreign = [not word[0].translate(_TO_LATIN).isascii() for word in words]
+    foreign = [max(word[0].translate(_TO_LATIN)) > _LAST_LATIN for word in words]
     if sum(foreign) > len(words) / 2:
         return mapped, 0
     edits = []
