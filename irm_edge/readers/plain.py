@@ -13,7 +13,9 @@ def decode(data: bytes) -> str:
     encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
     # With nothing to sample, the first encoding that fits wins. The library's guess from samples
     # misreads valid UTF-8 that has hidden or look-alike characters.
-    best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=encodings).best()
+    best = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=100, cp_isolation=encodings
+    ).best()
     text = str(best or "")
     if best is None or sum(map(text.count, _CONTROLS)) > 4 + len(text) / 20:
         raise InputError(

@@ -47,6 +47,7 @@ _REFERENCES = re.compile(
 _AFTER_REFERENCES = re.compile(rf"^{_MARKS}(?:appendi(?:x|ces)|chapter)\b.{{0,80}}$", _FLAGS)
 _CITATION = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?://|www\.|\bn\.d\.|\bdoi\b")
 _WORDS_A_CITATION = 60
+_MOST_LISTS = 50  # Each can cost a pass over the rest of the text.
 
 
 def non_prose(text: str) -> Iterator[Span]:
@@ -100,7 +101,7 @@ def _laid_out_blocks(text: str) -> Iterator[Span]:
 
 def _reference_lists(text: str) -> Iterator[Span]:
     end = 0
-    for heading in _REFERENCES.finditer(text):
+    for heading in islice(_REFERENCES.finditer(text), _MOST_LISTS):
         # A wrapped line can be the single word "sources"; a heading has a capital.
         if heading.start() < end or heading[0].islower():
             continue
