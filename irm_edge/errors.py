@@ -41,6 +41,7 @@ WarningCode = Literal[
     "zero_width",
     "hidden_text",
     "unread_pages",
+    "mostly_excluded",
     "past_calibration",
     "stopped_early",
 ]

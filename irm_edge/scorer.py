@@ -89,7 +89,7 @@ class Scorer:
         self._low_memory = runtime.low_memory
         self._rows = WINDOW if runtime.gpu_layers else _CPU_ROWS
         # Models side by side never wait for each other's threads, which beats taking turns.
-        self._workers = 1 if runtime.low_memory or runtime.gpu_layers else min(runtime.threads, 2)
+        self._workers = 1 if runtime.low_memory or runtime.gpu_layers or runtime.threads % 2 else 2
         threads = runtime.threads // self._workers
         options = EngineOptions(threads, runtime.gpu_layers, self._rows, WINDOW + _LONGEST_LEAD)
         self._readers = [_Reader(spec, options) for spec in passes]

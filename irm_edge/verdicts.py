@@ -34,7 +34,7 @@ class ScoredText:
         sentences, bounds = self._sentences
         runs = search.mark_out(self.rewards, bounds)
         covered = sum(sentences[last - 1][1] - sentences[first][0] for first, last in runs)
-        coverage = round(covered / sentences[-1][1], 4)
+        coverage = round(covered / len(self.cleaned.prose.text), 4)
         return replace(
             result,
             verdict="llm" if coverage >= _WHOLE_TEXT else "mixed",
@@ -79,6 +79,12 @@ def notices(scored: ScoredText, judgement: Judgement | None) -> Iterator[Notice]
     if cleaned.zero_width:
         message = f"Invisible zero-width characters were ignored: {cleaned.zero_width} places."
         yield Notice("zero_width", message)
+    if judgement and cleaned.words_excluded > cleaned.words:
+        yield Notice(
+            "mostly_excluded",
+            f"Most of the document ({cleaned.words_excluded:,} words) was left out as not being "
+            "the writer's prose. --explain and --report show which parts.",
+        )
     if judgement and judgement.extended:
         yield Notice(
             "past_calibration",

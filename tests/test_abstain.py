@@ -71,7 +71,7 @@ def test_it_says_why_it_cannot_tell(detector, text, reason):
     assert (result.score is None) == (result.tokens == 0)
 
 
-@pytest.mark.parametrize("width", [25, 40, 60, 80])
+@pytest.mark.parametrize("width", range(25, 100, 3))
 def test_wrapped_prose_is_not_verse(detector, width):
     text = "\n".join(textwrap.fill(line, width) for line in ESSAY.read_text().splitlines())
     assert detector.check(text).reason is None

@@ -59,6 +59,7 @@ def test_an_empty_store_and_a_bundle_give_the_same_result(store, bundle, cli, wr
         lambda index, members: index["models"][0].update(name="../outside"),
         lambda index, members: index["models"][0].update(prefix=None),
         lambda index, members: members.update({next(iter(members)): b"fake 9 9"}),
+        lambda index, members: index["models"][0].update(self_test=9),
         lambda index, members: members.popitem(),
         lambda index, members: members.update(extra=b""),
         None,

@@ -72,6 +72,11 @@ def test_a_bad_option_gets_one_line_and_loses_nothing(cli, write, options):
     assert Path("a.txt").read_text() == "Mine."
 
 
+def test_an_essay_that_is_not_an_input_is_not_overwritten_either(cli, write):
+    assert cli("check", "--output", write("a.txt", "Mine."), write("b.txt", "Yours.")).code == 2
+    assert Path("a.txt").read_text() == "Mine."
+
+
 def test_users_text_cannot_drive_the_terminal(cli, write):
     text = "[bold]\x1b]0;title\x07 \u202e" + fakes.llm(1)
     done = cli("check", "--explain", write("[red]\x1b[2J.txt", text))

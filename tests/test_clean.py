@@ -92,6 +92,18 @@ def test_a_heading_cannot_hide_an_essay():
     assert clean("References\n\nIn 2019 " + TEXT).words > 500
 
 
+def test_a_reference_list_ends_where_prose_resumes():
+    cited = TEXT.replace(".\n\n", " (Roy, 2004).\n\n")
+    for body in (cited, wrapped(cited, 72)):
+        cleaned = clean(f"Sources\n\nRoy, A. (2004). Books. Leeds: Press.\n\n{body}")
+        assert 7 <= cleaned.words_excluded < 20
+
+
+@pytest.mark.parametrize("layout", ["Ann\n\nMine\n\n\t{}", "```\n{}\n```"])
+def test_a_whole_essay_is_not_a_quotation_or_code(layout):
+    assert clean(layout.format(TEXT.replace("\n\n", "\n\t"))).words_excluded == 0
+
+
 def test_assignment_wording_is_ignored_in_any_layout():
     task = (
         "Should towns keep their libraries? Give reasons for your view, and answer one objection."

@@ -64,7 +64,7 @@ def test_fast_stops_early_and_says_so(store):
     with Detector(fast=True) as detector:
         result = detector.check(fakes.llm(1, 600))
         short = detector.check(fakes.llm(1, 60))
-    assert (result.verdict, result.tokens_read) == ("llm", 256)
+    assert (result.verdict, result.tokens_read) == ("mixed", 256)
     assert "stopped_early" in [warning.code for warning in result.warnings]
     assert result.passages[-1].end <= 256
     assert short.tokens_read == short.tokens

@@ -113,6 +113,20 @@ def test_an_essay_in_a_typewriter_font_is_not_code():
     assert read("a.html", f"<pre>{ESSAY.read_text()}</pre>".encode()) == read(ESSAY)
 
 
+def test_an_essay_in_an_answer_box_is_prose():
+    buffer, document = io.BytesIO(), docx.Document()
+    label, answer = document.add_table(2, 1).columns[0].cells
+    label.text = "Your answer"
+    for text in PARAGRAPHS[1:]:
+        answer.add_paragraph(text)
+    document.save(buffer)
+    page = '<body class="author-ann" style="font-size: 2vw"><table><td><p>' + "<p>".join(
+        PARAGRAPHS[1:]
+    )
+    expected = (" ".join(PARAGRAPHS[1:]), [])
+    assert read("a.docx", buffer.getvalue()) == read("a.html", page.encode()) == expected
+
+
 def test_hidden_html_is_left_out_with_a_warning():
     page = b"""<style>.x { display: none }</style><nav>Menu</nav><script>code()</script>
     <p>One <span class=x>a</span><span style="color: #FFF">b</span><span hidden>c</span>

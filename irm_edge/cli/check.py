@@ -121,7 +121,10 @@ def _inputs(paths: list[str] | None) -> list[str]:
     if not paths and (not sys.stdin or sys.stdin.isatty()):
         raise SetupError("bad_option", "Name a file, folder or zip to check, or pipe text in.")
     if paths and os.name == "nt":  # Its shells leave wildcards to the program.
-        return [match for path in paths for match in sorted(glob.glob(path)) or [path]]
+        matches = ([] if os.path.exists(path) else sorted(glob.glob(path)) for path in paths)
+        return [
+            each for path, found in zip(paths, matches, strict=True) for each in found or [path]
+        ]
     return paths or ["-"]
 
 

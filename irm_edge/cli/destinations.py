@@ -9,6 +9,8 @@ from pathlib import Path
 
 from irm_edge.errors import SetupError
 
+_ESSAYS = (".txt", ".md", ".docx", ".doc", ".odt", ".rtf", ".pdf", ".zip")
+
 
 class Destinations:
     """Checked before any slow work starts."""
@@ -25,9 +27,11 @@ class Destinations:
                 raise SetupError("bad_option", f"{target} is a folder. Give a file's name.")
             if not target.parent.is_dir():
                 raise SetupError("io_error", f"There is no folder {target.parent} to write into.")
-            is_input = target.is_file() and any(map(target.is_relative_to, sources))
-            if is_input and target.stat().st_size and not is_own_output(target):
-                raise SetupError("bad_option", f"{target} is an input, and won't be overwritten.")
+            # `--output *.txt`, with its own name forgotten, would land on the first essay.
+            at_risk = target.suffix.lower() in _ESSAYS or any(map(target.is_relative_to, sources))
+            if at_risk and target.is_file() and target.stat().st_size and not is_own_output(target):
+                message = f"{target} isn't an earlier result, so it won't be overwritten."
+                raise SetupError("bad_option", message)
 
     def include(self, path: Path) -> bool:
         """Whether this run writes to `path`, by name or through the shell's `>`."""

@@ -61,8 +61,7 @@ def verify(name: Name = None, model: Model = None, quant: Quant = None) -> int:
         try:
             manifest = store.require(*stored)
             store.verify(manifest, thorough=True)
-            pair, _ = store.resolve(*stored)
-            self_test.run(pair, store.paths(manifest), ModelOptions().on_cpu(), manifest.self_test)
+            self_test.repeat(manifest, store.paths(manifest), ModelOptions().on_cpu())
             print("{} ({}) is sound.".format(*stored))
         except SetupError as error:
             say("{} ({}): {}".format(*stored, error))
@@ -140,9 +139,10 @@ def export(
 def import_(file: Annotated[Path, Argument(metavar="FILE", help="A bundle.")]) -> None:
     """Verify a bundle and put its contents into the store."""
     from irm_edge.models import bundle
+    from irm_edge.models.loading import ModelOptions
 
     store = _store()
-    manifests, carried = bundle.import_(store, file, ConsoleListener())
+    manifests, carried = bundle.import_(store, file, ModelOptions().on_cpu(), ConsoleListener())
     print(f"Imported into {store.home}.")
     _list_contents([(manifest.name, manifest.quant) for manifest in manifests], carried)
 

@@ -15,11 +15,12 @@ from typing import Any
 
 from irm_edge.errors import SetupError, check_format
 from irm_edge.files import megabytes, replacing, sha256
-from irm_edge.models import calibrations
+from irm_edge.models import calibrations, self_test
 from irm_edge.models.manifest import Manifest
 from irm_edge.models.registry import DATA
 from irm_edge.models.store import Store
 from irm_edge.results import VERSION, Listener
+from irm_edge.scorer import Runtime
 
 FORMAT = 1
 _INDEX = "bundle.json"
@@ -62,7 +63,9 @@ def export(store: Store, manifests: Sequence[Manifest], target: Path) -> list[st
     return carried
 
 
-def import_(store: Store, source: Path, listener: Listener) -> tuple[list[Manifest], list[str]]:
+def import_(
+    store: Store, source: Path, runtime: Runtime, listener: Listener
+) -> tuple[list[Manifest], list[str]]:
     """Verify the whole bundle, then move it into the store. Returns its pairs and calibrations."""
     with source.open("rb") as stream:
         try:
@@ -84,6 +87,8 @@ def import_(store: Store, source: Path, listener: Listener) -> tuple[list[Manife
             staged = [
                 _stage(manifest, scratch, number) for number, manifest in enumerate(manifests)
             ]
+            for manifest, files in zip(manifests, staged, strict=True):
+                self_test.repeat(manifest, files, runtime)
 
             for manifest, files in zip(manifests, staged, strict=True):
                 store.commit(manifest, files)

@@ -117,7 +117,6 @@ def obtain(
 
 def choose_device(
     store: Store,
-    recipe: Recipe,
     manifests: Sequence[Manifest],
     options: ModelOptions,
     listener: Listener,
@@ -129,8 +128,8 @@ def choose_device(
     try:
         gpu = engine.require_gpu()
         on_gpu = replace(runtime, gpu_layers=options.gpu_layers or -1)
-        for pair, manifest in zip(recipe.pairs, manifests, strict=True):
-            self_test.run(pair, store.paths(manifest), on_gpu, manifest.self_test)
+        for manifest in manifests:
+            self_test.repeat(manifest, store.paths(manifest), on_gpu)
     except SetupError as error:
         if error.code in ("unsupported_cpu", "bad_option"):
             raise
@@ -159,9 +158,7 @@ class RewardModel:
         with os_errors(), ExitStack() as stack:
             manifests = obtain(store, recipe, options.on_cpu(), listener, pull=options.pull)
             self.setup = recipe.setup(manifests)
-            self.runtime, self.device_reason = choose_device(
-                store, recipe, manifests, options, listener
-            )
+            self.runtime, self.device_reason = choose_device(store, manifests, options, listener)
             self._cache = (
                 stack.enter_context(closing(ScoreCache(store.home))) if options.cache else None
             )

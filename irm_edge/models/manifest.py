@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from irm_edge.errors import SetupError, check_format
-from irm_edge.models.registry import HALVES, as_lead
+from irm_edge.models.registry import HALVES, Pair, as_lead
 from irm_edge.scorer import Lead
 
 FORMAT = 1
@@ -45,6 +45,10 @@ class Manifest:
     frame: str | None
     self_test: float  # what the fixed text scored on the CPU
     files: dict[str, StoredFile]  # by half
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.name, self.origin, self.licence, self.prefix, self.frame)
 
     @property
     def size(self) -> int:

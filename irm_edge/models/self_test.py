@@ -7,6 +7,8 @@ import numpy as np
 
 from irm_edge import engine
 from irm_edge.errors import SetupError
+from irm_edge.models import registry
+from irm_edge.models.manifest import Manifest
 from irm_edge.models.registry import DATA, Pair
 from irm_edge.results import Method
 from irm_edge.scorer import Pass, Runtime, Scorer
@@ -46,3 +48,9 @@ def run(pair: Pair, paths: dict[str, Path], runtime: Runtime, expected: float | 
             "self_test_failed", f"The self-test scored {score:.3f} instead of {expected:.3f}."
         )
     return score
+
+
+def repeat(manifest: Manifest, paths: dict[str, Path], runtime: Runtime) -> None:
+    """Test a pair again: against its pinned score, or else the one that it first gave."""
+    pair = registry.load().pairs.get(manifest.name) or manifest.pair
+    run(pair, paths, runtime, pair.self_test.get(manifest.quant, manifest.self_test))

@@ -75,8 +75,7 @@ class Store:
             return known.pairs[name], quant or registry.QUANTS[0]
         for _, stored_quant in self.contents(name):
             if quant in (None, stored_quant) and (added := self.manifest(name, stored_quant)):
-                pair = Pair(name, added.origin, added.licence, added.prefix, added.frame)
-                return pair, stored_quant
+                return added.pair, stored_quant
         wanted = f"{name!r} at {quant}" if quant else repr(name)
         raise SetupError(
             "unknown_model", f"There is no model {wanted}. `irm-edge models list` shows the names."
@@ -93,8 +92,12 @@ class Store:
             if (thorough or files[half] != recorded) and sha256(path) != recorded.sha256:
                 raise _damaged(manifest.name, manifest.quant, f"the {half} file has changed")
         if files != manifest.files:
-            with suppress(OSError):  # A copied store may be read-only; it is then hashed each time.
-                self._write(replace(manifest, files=files))
+            from filelock import FileLock
+
+            # A store that is read-only, or busy, is just hashed again next time.
+            with suppress(OSError), FileLock(self.home / "lock", timeout=0):
+                if self.manifest(manifest.name, manifest.quant) == manifest:
+                    self._write(replace(manifest, files=files))
 
     @contextmanager
     def workshop(self, listener: Listener) -> Iterator[Path]:

@@ -13,8 +13,19 @@ _ASIDE_STYLE = re.compile(
     r"quot|block ?text|source code|bibliograph|caption|^toc|^contents|^author$|^date$", re.I
 )
 _QUOTATION_INDENT = 18  # points beyond the body's
+_LONGEST_CELL = 200  # characters
 _SMALLEST_VISIBLE = 3  # points
-_POINTS = {"pt": 1, "px": 0.75, "in": 72, "cm": 28.35, "mm": 2.835, "em": 12, "rem": 12, "%": 0.12}
+_POINTS = {
+    "": 1,
+    "pt": 1,
+    "px": 0.75,
+    "in": 72,
+    "cm": 28.35,
+    "mm": 2.835,
+    "em": 12,
+    "rem": 12,
+    "%": 0.12,
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class Block:
     runs: list[Run] = field(default_factory=list)
     aside: bool = False  # known not to be the writer's prose
     indent: float | None = 0  # points on the left; None for list items and headings
+    in_table: bool = False
 
     @property
     def size(self) -> int:
@@ -56,7 +68,7 @@ def is_invisible(size: float | None, colour: str | None, *, shaded: bool) -> boo
 def points(length: str | None) -> float | None:
     """A length as CSS and OpenDocument write it."""
     match = re.match(r"\s*(-?\d*\.?\d+)([a-z%]*)", length or "")
-    return float(match[1]) * _POINTS.get(match[2], 1) if match else None
+    return float(match[1]) * _POINTS[match[2]] if match and match[2] in _POINTS else None
 
 
 def assemble(found: Iterable[Block], warnings: Iterable[Notice] = ()) -> Document:
@@ -69,19 +81,23 @@ def assemble(found: Iterable[Block], warnings: Iterable[Notice] = ()) -> Documen
         )
     indents: Counter[float] = Counter({0: 0})
     for block in blocks:
-        if block.indent is not None and not block.aside:
+        if block.indent is not None and not block.aside and not block.in_table:
             indents[round(block.indent)] += block.size
     # The body is the leftmost sizeable share, since an essay can quote more than it says.
-    body_indent = min(i for i, size in indents.items() if size >= indents.total() / 5)
+    body_indent = min(i for i, share in indents.items() if share >= indents.total() / 5)
     # A fixed-width font means code, unless the whole essay is in one.
-    typewritten = sum(b.size for b in blocks if b.monospace) > 0.8 * sum(b.size for b in blocks)
+    size = sum(block.size for block in blocks)
+    typewritten = sum(block.size for block in blocks if block.monospace) > 0.8 * size
+    # Likewise a table is data, unless it is an answer box or a layout that holds the essay.
+    boxed = sum(b.size for b in blocks if b.in_table and b.size > _LONGEST_CELL) > 0.5 * size
 
     parts: list[str] = []
     excluded: list[Span] = []
     offset = hidden_words = 0
     for block in blocks:
         quoted = block.indent is not None and block.indent >= body_indent + _QUOTATION_INDENT
-        aside = block.aside or quoted or (block.monospace and not typewritten)
+        is_data = block.in_table and not (boxed and block.size > _LONGEST_CELL / 3)
+        aside = block.aside or quoted or is_data or (block.monospace and not typewritten)
         for run in block.runs:
             if aside or run.hidden:
                 start = excluded.pop()[0] if excluded and excluded[-1][1] == offset else offset

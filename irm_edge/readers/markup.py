@@ -13,10 +13,12 @@ _MARKDOWN_ASIDES = ("blockquote_open", "table_open", "code_block")
 _CODE_SIGN = re.compile(r"[{}=<>_\\]|\w\(")
 
 _UNSEEN = {"head", "script", "style", "template", "noscript", "del", "svg", "math", "select"}
-_ASIDES = {"blockquote", "table", "nav", "footer", "aside", "figure", "button"}
-_BLOCKS = _ASIDES | {"p", "pre", "div", "li", "tr", "dt", "dd", "section", "article", "header"}
+_ASIDES = {"blockquote", "nav", "footer", "aside", "figure", "button"}
+_BLOCKS = _ASIDES | {"p", "pre", "div", "li", "td", "th", "dt", "dd", "section", "article", "table"}
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
-_ASIDE_CLASS = re.compile(r"\b(?:references|footnotes?|author|date|MsoQuote)\b|sdfootnote")
+_ASIDE_CLASS = re.compile(
+    r"(?<!\S)(?:references|footnotes?|footnote-ref|author|date|MsoQuote)(?!\S)|sdfootnote"
+)
 _CSS_RULE = re.compile(r"(?:^|(?<=\}))([^{}]*+)\{([^{}]*+)\}")
 _WHITE = re.compile(r"white|#fff|rgb\(255, ?255, ?255\)|transparent")
 
@@ -50,6 +52,10 @@ class _Look:
     colour: str | None = None
     size: float | None = None
     indent: float | None = 0
+    in_table: bool = False
+
+    def block(self) -> Block:
+        return Block([], self.aside, self.indent, self.in_table)
 
 
 def read_html(data: bytes) -> Document:
@@ -80,15 +86,15 @@ class _HtmlWalker:
         if tag == "a" and look.aside and not outer.aside:  # a footnote's mark
             return
         if is_block:
-            self.blocks.append(Block(aside=look.aside, indent=look.indent))
-        if tag in ("br", "td", "th"):
-            self.blocks[-1].runs.append(Run("\n" if tag == "br" else " "))
+            self.blocks.append(look.block())
+        if tag == "br":
+            self.blocks[-1].runs.append(Run("\n"))
         self._add(element.text, look)
         for child in element:
             self._walk(child, look)
             self._add(child.tail, look)
         if is_block:
-            self.blocks.append(Block(aside=outer.aside, indent=outer.indent))
+            self.blocks.append(outer.block())
 
     def _add(self, text: str | None, look: _Look) -> None:
         runs = self.blocks[-1].runs
@@ -122,6 +128,7 @@ class _HtmlWalker:
             colour="ffffff" if colour and _WHITE.fullmatch(colour) else colour,
             size=outer.size if size is None else size,
             indent=indent,
+            in_table=outer.in_table or tag == "table",
         )  # fmt: skip
 
     def _declarations(self, element: Any) -> Iterator[tuple[str, str]]:

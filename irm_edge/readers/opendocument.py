@@ -14,7 +14,7 @@ from irm_edge.results import Document
 
 # Deleted text is kept in the list of changes; insertions stand in the body.
 _UNSEEN = {"text:tracked-changes", "office:annotation", "text:note", "draw:frame"}
-_ASIDES = {"table:table", "text:table-of-content", "text:bibliography"}
+_ASIDES = {"text:table-of-content", "text:bibliography"}
 _SPACES = {"text:s": " ", "text:tab": "\t", "text:line-break": "\n"}
 _PROPERTIES = ("style:paragraph-properties", "style:text-properties")
 
@@ -24,7 +24,7 @@ def read_odt(data: bytes) -> Document:
         if b"encryption-data" in archive.read("META-INF/manifest.xml"):
             raise InputError("locked", "It has a password. Save a copy without one.")
     document: Any = odfdo.Document(io.BytesIO(data))
-    return blocks.assemble(_Reader(document).blocks(document.body, aside=False, listed=False))
+    return blocks.assemble(_Reader(document).blocks(document.body, frozenset()))
 
 
 class _Reader:
@@ -36,19 +36,20 @@ class _Reader:
         }
         self._resolved: dict[str, dict[str, str]] = {}
 
-    def blocks(self, parent: Any, *, aside: bool, listed: bool) -> Iterator[Block]:
+    def blocks(self, parent: Any, within: frozenset[str]) -> Iterator[Block]:
         for element in parent.children:
             tag = element.tag
             if tag in ("text:p", "text:h"):
                 style = self._style(element.get_attribute("text:style-name"))
                 margin = blocks.points(style.get("fo:margin-left")) or 0
                 hanging = min(0, blocks.points(style.get("fo:text-indent")) or 0)
-                indent = None if listed or tag == "text:h" else margin + hanging
-                yield Block(list(self._runs(element, style)), aside or "aside" in style, indent)
-            elif tag not in _UNSEEN:
-                yield from self.blocks(
-                    element, aside=aside or tag in _ASIDES, listed=listed or tag == "text:list"
+                indent = None if "text:list" in within or tag == "text:h" else margin + hanging
+                aside = "aside" in style or bool(within & _ASIDES)
+                yield Block(
+                    list(self._runs(element, style)), aside, indent, "table:table" in within
                 )
+            elif tag not in _UNSEEN:
+                yield from self.blocks(element, within | {tag})
 
     def _runs(self, element: Any, style: dict[str, str]) -> Iterator[Run]:
         hidden = style.get("text:display") == "none" or blocks.is_invisible(

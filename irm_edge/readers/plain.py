@@ -14,7 +14,12 @@ def decode(data: bytes) -> str:
     # With nothing to sample, the first encoding that fits wins. The library's guess from samples
     # misreads valid UTF-8 that has hidden or look-alike characters.
     best = charset_normalizer.from_bytes(
-        data, steps=1, chunk_size=1, threshold=100, cp_isolation=encodings
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=encodings,
+        preemptive_behaviour=False,
     ).best()
     text = str(best or "")
     if best is None or sum(map(text.count, _CONTROLS)) > 4 + len(text) / 20:

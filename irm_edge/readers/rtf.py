@@ -61,7 +61,7 @@ def read_rtf(data: bytes) -> Document:
                 line = line.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
                 hidden = bool(style.hidden) or (invisible and not style.table)
                 block.runs.append(Run(line, hidden, is_monospace(fonts.get(style.font))))
-                block.aside |= bool(style.table)
+                block.in_table |= bool(style.table)
                 block.indent = None if style.first < 0 else style.left / 20  # Lists hang.
     return assemble(blocks)
 

@@ -26,7 +26,7 @@ _CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNOREC
 _OWN_OUTPUT = re.compile(
     rb'\{"schema": \d+, "id": |\{"format": ?\d+, ?"setup":'
     rb"|(?:\xef\xbb\xbf)?id,verdict,reason,score,"
-    rb"|<!doctype html>\s*<!-- irm-edge report -->|irm-edge results\b"
+    rb"|<!doctype html>\s*<!-- irm-edge report -->|irm-edge results\n\n"
 )
 
 

@@ -13,7 +13,7 @@ from irm_edge.results import Document
 
 _DELETED = {qn("w:del"), qn("w:moveFrom")}
 _OLD_COPY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
-_ASIDES = {qn("w:tbl"), qn("w:txbxContent")}
+_BOXES = {qn("w:tbl"), qn("w:txbxContent")}
 _OFF = ("0", "false", "off")
 
 
@@ -40,9 +40,9 @@ class _Reader:
                 continue
             styles = self._inherited(_value([paragraph], "w:pPr/w:pStyle"))
             names = [_value([style], "w:name") or "" for style in styles]
-            aside = bool(outside & _ASIDES) or any(map(is_aside_style, names))
+            aside = any(map(is_aside_style, names))
             runs = [self._run(run, paragraph, styles) for run in _own_runs(paragraph)]
-            yield Block(runs, aside, _indent([paragraph, *styles]))
+            yield Block(runs, aside, _indent([paragraph, *styles]), bool(outside & _BOXES))
 
     def _run(self, run: Any, paragraph: Any, paragraph_styles: list[Any]) -> Run:
         chain = [run, *self._inherited(_value([run], "w:rPr/w:rStyle")), *paragraph_styles]

@@ -65,12 +65,12 @@ def clean(text: str, excluded: Iterable[Span] = (), ignore: Phrases | None = Non
     marked = [(*mapped.origin.searchsorted(span),) for span in excluded]
     mapped = left_out.take(mapped, [*marked, *structure.non_prose(mapped.text)])
     mapped = strip_marks(mapped)
-    mapped = mapped.sub(_BROKEN_AT_HYPHEN, "").sub(_RANGE_DASH, "-").sub(_DASH, " - ")
-    mapped = mapped.sub(_LOST_BREAK, lambda stop: f"{stop[0]} ").sub(_STRAY_LIST_MARK, "")
     if ignore:
         mapped = left_out.take(mapped, ignore.find(mapped.text))
-
     lines = mapped.text.split("\n")
+
+    mapped = mapped.sub(_BROKEN_AT_HYPHEN, "").sub(_RANGE_DASH, "-").sub(_DASH, " - ")
+    mapped = mapped.sub(_LOST_BREAK, lambda stop: f"{stop[0]} ").sub(_STRAY_LIST_MARK, "")
     prose = mapped.sub(_SPACE, " ").sub(_EDGES, "")
     words = count_words(prose.text)
     return Cleaned(prose, lines, left_out.spans, words, left_out.words, look_alikes, zero_width)

@@ -44,10 +44,9 @@ _REFERENCES = re.compile(
     rf"|works? (?:cited|consulted)|literature cited|sources(?: cited)?){_MARKS}:?{_MARKS}$",
     _FLAGS,
 )
-_AFTER_REFERENCES = re.compile(rf"^{_MARKS}(?:appendi(?:x|ces)|chapter)\b.{{0,80}}$", _FLAGS)
 _CITATION = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?://|www\.|\bn\.d\.|\bdoi\b")
-_WORDS_A_CITATION = 60
-_MOST_LISTS = 50  # Each can cost a pass over the rest of the text.
+_NAME_OR_NUMBER = re.compile(r"(?<!\S)[^\w\s]{0,3}(?:[A-Z\d]|https?:|www\.)")
+_LONGEST_TITLE = 35  # words
 
 
 def non_prose(text: str) -> Iterator[Span]:
@@ -80,7 +79,9 @@ def _fenced_code(text: str) -> Iterator[Span]:
         closing = next((f for f in fences if f["fence"].startswith(opening["fence"])), None)
         if closing is None:
             return
-        if opening["language"].lower() in _PROSE_FENCES:  # as copied from a chat
+        holds_most = closing.end() - opening.start() > 0.8 * len(text)
+        # A text copied from a chat can bring its fence with it.
+        if opening["language"].lower() in _PROSE_FENCES or (holds_most and not opening["language"]):
             yield from (opening.span(), closing.span())
         else:
             yield opening.start(), closing.end()
@@ -89,7 +90,7 @@ def _fenced_code(text: str) -> Iterator[Span]:
 def _laid_out_blocks(text: str) -> Iterator[Span]:
     """Tables drawn with dashes, and quotations or code set off by indentation."""
     blocks = list(_PARAGRAPH.finditer(text))
-    body_is_flush = sum(bool(_INDENT.match(block[0])) for block in blocks) <= len(blocks) / 3
+    body_is_flush = sum(len(b[0]) for b in blocks if _INDENT.match(b[0])) <= len(text) / 2
     introduced = False
     for block in blocks:
         lines = block[0].splitlines()
@@ -101,18 +102,22 @@ def _laid_out_blocks(text: str) -> Iterator[Span]:
 
 def _reference_lists(text: str) -> Iterator[Span]:
     end = 0
-    for heading in islice(_REFERENCES.finditer(text), _MOST_LISTS):
+    for heading in _REFERENCES.finditer(text):
         # A wrapped line can be the single word "sources"; a heading has a capital.
-        if heading.start() < end or heading[0].islower():
-            continue
-        start = heading.end()
-        first_entries = text[start : start + 400]
-        if not _CITATION.search(first_entries):
-            continue
-        following = _AFTER_REFERENCES.search(text, start)
-        end = following.start() if following else len(text)
-        citations = len(_CITATION.findall(text, start, end))
-        if len(text[start:end].split()) <= citations * _WORDS_A_CITATION:
-            yield heading.start(), end
-        else:
-            end = start + len(first_entries)
+        is_heading = heading.start() >= end and not heading[0].islower()
+        if is_heading and _CITATION.search(text, heading.end(), heading.end() + 400):
+            end = _end_of_entries(text, heading.end())
+            if _CITATION.search(text, heading.end(), end):
+                yield heading.start(), end
+
+
+def _end_of_entries(text: str, start: int) -> int:
+    """Entries are dense with names, numbers and links. The list ends where prose resumes."""
+    end, plain_words = start, 0
+    for line in _LINE.finditer(text, start):
+        words = line[0].split()
+        if len(_NAME_OR_NUMBER.findall(line[0])) >= len(words) / 4 and len(words) < 100:
+            end, plain_words = line.end(), 0
+        elif (plain_words := plain_words + len(words)) > _LONGEST_TITLE:
+            return end
+    return len(text) if plain_words < 10 else end
