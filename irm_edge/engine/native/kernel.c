@@ -2,8 +2,8 @@
  *
  * llama.cpp's own Q8_0 product is written for generating one token at a time. Scoring multiplies
  * each weight by many tokens, so it pays to transpose a panel of weights once and keep a tile of
- * sums in registers. The arithmetic is the same: 8-bit activations in blocks of 32, exact integer
- * sums within a block, float32 across blocks.
+ * sums in registers. The arithmetic is of the same kind: 8-bit activations in blocks of 32, exact
+ * integer sums within a block, float32 across blocks.
  *
  * llama.cpp shows every graph node to its evaluation callback before it computes any. `adopt` uses
  * that moment to turn the nodes it suits into custom operations, which ggml runs on its own threads.
@@ -39,7 +39,7 @@ typedef struct { Operation product, attention; } Kernels;
 typedef struct { Operation run; int threads; void *data; float scale; } Custom;
 
 enum { TYPE_F32 = 0, TYPE_F16 = 1, TYPE_Q8_0 = 8, ALL_THREADS = -1 };
-enum { BLOCK = 32, BLOCK_BYTES = 2 + BLOCK, WIDEST_PANEL = 32, DEEPEST_TILE = 8 };
+enum { BLOCK = 32, BLOCK_BYTES = 2 + BLOCK, STEPS = BLOCK / 4, WIDEST_PANEL = 32, DEEPEST_TILE = 8 };
 
 static int product_op = -1, attention_op = -1, custom_op = -1;
 

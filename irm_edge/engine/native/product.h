@@ -5,8 +5,7 @@
  */
 __attribute__((target(TARGET)))
 static void NAME(Tensor *result, int thread, int threads, void *unused) {
-    enum { ROWS = 2 * LANES, STEPS = WIDE ? 16 : 8, PANEL_WORDS = (1 + STEPS) * ROWS };
-    typedef struct { BlockHead head; int32_t values[STEPS]; } Activations;
+    enum { ROWS = 2 * LANES, PANEL_WORDS = (1 + STEPS) * ROWS };
 
     const Tensor *weights = result->source[0], *inputs = result->source[1];
     const int64_t blocks = weights->shape[0] / BLOCK, panels = weights->shape[1] / ROWS;
@@ -23,7 +22,7 @@ static void NAME(Tensor *result, int thread, int threads, void *unused) {
         const char *row = (char *)inputs->data + (t < tokens ? t : tokens - 1) * inputs->stride[1];
         for (int64_t b = 0; b < blocks; b++) {
             Activations *out = activations + (t / TOKENS * blocks + b) * TOKENS + t % TOKENS;
-            quantize((const float *)row + b * BLOCK, WIDE, (char *)out->values, &out->head);
+            quantize((const float *)row + b * BLOCK, PAIRED, out);
         }
     }
 
@@ -31,7 +30,7 @@ static void NAME(Tensor *result, int thread, int threads, void *unused) {
         const char *rows = (char *)weights->data + p * ROWS * stride;
         for (int r = 0; r < ROWS; r += 8)
             for (int64_t b = 0; b < blocks; b++)
-                pack(rows + r * stride + b * BLOCK_BYTES, stride, WIDE, panel + b * PANEL_WORDS + r, ROWS);
+                pack(rows + r * stride + b * BLOCK_BYTES, stride, panel + b * PANEL_WORDS + r, ROWS);
 
         const char *ahead = rows + ROWS * stride; /* Fetch the next panel while this one is used. */
         const Activations *in = activations;
@@ -47,7 +46,7 @@ static void NAME(Tensor *result, int thread, int threads, void *unused) {
                 }
                 Ints sum[TOKENS][2];
                 UNROLL for (int t = 0; t < TOKENS; t++)
-                    sum[t][0] = sum[t][1] = V(set1_epi32)(WIDE ? 0 : in[t].head.start);
+                    sum[t][0] = sum[t][1] = V(set1_epi32)(in[t].start);
                 UNROLL for (int step = 0; step < STEPS; step++) {
                     Ints left = line[2 + 2 * step], right = line[3 + 2 * step];
                     UNROLL for (int t = 0; t < TOKENS; t++) {
@@ -60,7 +59,7 @@ static void NAME(Tensor *result, int thread, int threads, void *unused) {
                 }
                 UNROLL for (int t = 0; t < TOKENS; t++)
                     UNROLL for (int v = 0; v < 2; v++) {
-                        Floats scale = V(mul_ps)(((Floats *)line)[v], V(set1_ps)(in[t].head.scale));
+                        Floats scale = V(mul_ps)(((Floats *)line)[v], V(set1_ps)(in[t].scale));
                         total[t][v] = V(fmadd_ps)(V(cvtepi32_ps)(sum[t][v]), scale, total[t][v]);
                     }
             }
@@ -77,5 +76,5 @@ static void NAME(Tensor *result, int thread, int threads, void *unused) {
 
 #undef NAME
 #undef TARGET
-#undef WIDE
+#undef PAIRED
 #undef DOT

@@ -6,14 +6,19 @@
 #define HELPER static inline __attribute__((always_inline, target(AVX2)))
 #define UNROLL _Pragma("GCC unroll 16")
 
-/* One block of one token's activations. With `wide`, values are 16 bits each. */
-typedef struct { float scale; int32_t start; } BlockHead;
+HELPER __m256 magnitude(__m256 x) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0f), x); }
 
-HELPER void quantize(const float *input, bool wide, char *values, BlockHead *head) {
+/* One block of one token's activations. */
+typedef struct { float scale; int32_t start, values[STEPS]; } Activations;
+
+/* Without VNNI, neighbouring products are added in 16 bits. `paired` widens the scale until no two
+ * neighbours sum to more than 128, so that this can't saturate. */
+HELPER void quantize(const float *input, bool paired, Activations *out) {
     __m256 part[4], top = _mm256_setzero_ps();
     UNROLL for (int i = 0; i < 4; i++) {
         part[i] = _mm256_loadu_ps(input + 8 * i);
-        top = _mm256_max_ps(top, _mm256_andnot_ps(_mm256_set1_ps(-0.0f), part[i]));
+        top = _mm256_max_ps(top, magnitude(part[i]));
+        if (paired) top = _mm256_max_ps(top, magnitude(part[i] + _mm256_permute_ps(part[i], 0xB1)));
     }
     top = _mm256_max_ps(top, _mm256_permute2f128_ps(top, top, 1));
     top = _mm256_max_ps(top, _mm256_permute_ps(top, 0x4E));
@@ -22,20 +27,14 @@ HELPER void quantize(const float *input, bool wide, char *values, BlockHead *hea
     __m256i whole[4];
     UNROLL for (int i = 0; i < 4; i++) whole[i] = _mm256_cvtps_epi32(_mm256_mul_ps(part[i], factor));
     __m256i low = _mm256_packs_epi32(whole[0], whole[1]), high = _mm256_packs_epi32(whole[2], whole[3]);
-    head->scale = _cvtsh_ss(_cvtss_sh(largest / 127, 0)); /* ggml keeps scales in 16 bits. */
-    head->start = 0;
-    if (wide) {
-        _mm256_storeu_si256((__m256i *)values, _mm256_permute4x64_epi64(low, 0xD8));
-        _mm256_storeu_si256((__m256i *)values + 1, _mm256_permute4x64_epi64(high, 0xD8));
-        return;
-    }
+    out->scale = _cvtsh_ss(_cvtss_sh(largest / 127, 0)); /* ggml keeps scales in 16 bits. */
     __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), order);
-    _mm256_storeu_si256((__m256i *)values, bytes);
-    /* VNNI wants unsigned weights, so they are raised by 128; sums start lower to match. */
+    _mm256_storeu_si256((__m256i *)out->values, bytes);
+    /* The weights must be unsigned, so they are raised by 128; sums start lower to match. */
     __m256i sums = _mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(-128)), _mm256_setzero_si256());
     __m128i half = _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
-    head->start = -128 * (_mm_cvtsi128_si32(half) + _mm_extract_epi32(half, 2) - 128 * BLOCK);
+    out->start = -128 * (_mm_cvtsi128_si32(half) + _mm_extract_epi32(half, 2) - 128 * BLOCK);
 }
 
 /* Write eight rows of eight 32-bit words as columns, `pitch` words apart. */
@@ -57,20 +56,15 @@ HELPER void transpose(const __m256i row[8], int32_t *out, int pitch) {
 }
 
 /* Lay one block of eight weight rows into a panel: a line of scales, then lines of values. */
-HELPER void pack(const char *block, size_t stride, bool wide, int32_t *out, int pitch) {
+HELPER void pack(const char *block, size_t stride, int32_t *out, int pitch) {
     int16_t scale[8];
     __m256i row[8];
     UNROLL for (int i = 0; i < 8; i++) memcpy(scale + i, block + i * stride, 2);
     __m128i scales = _mm_setr_epi16(scale[0], scale[1], scale[2], scale[3], scale[4], scale[5], scale[6], scale[7]);
     _mm256_storeu_ps((float *)out, _mm256_cvtph_ps(scales));
-    UNROLL for (int half = 0; half <= wide; half++) {
-        UNROLL for (int i = 0; i < 8; i++) {
-            const void *values = block + i * stride + 2 + 16 * half;
-            row[i] = wide ? _mm256_cvtepi8_epi16(_mm_loadu_si128(values))
-                          : _mm256_xor_si256(_mm256_loadu_si256(values), _mm256_set1_epi8(-128));
-        }
-        transpose(row, out + (1 + 8 * half) * pitch, pitch);
-    }
+    UNROLL for (int i = 0; i < 8; i++)
+        row[i] = _mm256_xor_si256(_mm256_loadu_si256((void *)(block + i * stride + 2)), _mm256_set1_epi8(-128));
+    transpose(row, out + pitch, pitch);
 }
 
 HELPER void *at(const Tensor *tensor, int64_t row, int64_t plane) {
@@ -109,14 +103,15 @@ HELPER int64_t cells_in_use(const Tensor *mask, int64_t start, int64_t queries) 
 
 #define NAME product_avx512_vnni
 #define TARGET AVX2 ",avx512f,avx512bw,avx512vnni"
-#define WIDE false
+#define PAIRED false
 #define DOT V(dpbusd_epi32)
 #include "product.h"
 
-#define MULTIPLY_ADD(sum, weights, inputs) V(add_epi32)(sum, V(madd_epi16)(weights, inputs))
+#define MULTIPLY_ADD(sum, weights, inputs) \
+    V(add_epi32)(sum, V(madd_epi16)(V(maddubs_epi16)(weights, inputs), V(set1_epi16)(1)))
 #define NAME product_avx512
 #define TARGET AVX2 ",avx512f,avx512bw"
-#define WIDE true
+#define PAIRED true
 #define DOT MULTIPLY_ADD
 #include "product.h"
 
@@ -126,7 +121,7 @@ HELPER int64_t cells_in_use(const Tensor *mask, int64_t start, int64_t queries) 
 #undef Floats
 #undef V
 #define LANES 8
-#define TOKENS 5
+#define TOKENS 4
 #define Ints __m256i
 #define Floats __m256
 #define V(name) _mm256_##name
@@ -140,14 +135,14 @@ HELPER int64_t cells_in_use(const Tensor *mask, int64_t start, int64_t queries) 
 #define HAS_AVX_VNNI
 #define NAME product_avx_vnni
 #define TARGET AVX2 ",avxvnni"
-#define WIDE false
+#define PAIRED false
 #define DOT V(dpbusd_avx_epi32)
 #include "product.h"
 #endif
 
 #define NAME product_avx2
 #define TARGET AVX2
-#define WIDE true
+#define PAIRED true
 #define DOT MULTIPLY_ADD
 #include "product.h"
 
