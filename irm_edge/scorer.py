@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -51,9 +51,11 @@ class Tokens:
 class _Reader:
     """One pass, loaded on demand, with its lead kept in the model's cache."""
 
-    def __init__(self, spec: Pass, options: EngineOptions) -> None:
+    def __init__(self, spec: Pass, options: EngineOptions, *, tokenizer: bool) -> None:
+        tokenizer = tokenizer or isinstance(spec.lead, str)
         self._spec = spec
-        self._options = options
+        room = _LONGEST_LEAD if isinstance(spec.lead, str) else len(spec.lead) - 1
+        self._options = replace(options, context=WINDOW + room, tokenizer=tokenizer)
         self._lead: list[int] = []
         self.engine: Engine | None = None
 
@@ -91,8 +93,12 @@ class Scorer:
         # Models side by side never wait for each other's threads, which beats taking turns.
         self._workers = 1 if runtime.low_memory or runtime.gpu_layers or runtime.threads % 2 else 2
         threads = runtime.threads // self._workers
-        options = EngineOptions(threads, runtime.gpu_layers, self._rows, WINDOW + _LONGEST_LEAD)
-        self._readers = [_Reader(spec, options) for spec in passes]
+        options = EngineOptions(threads, runtime.gpu_layers, self._rows)
+        # The last reader tokenizes for all, unless it may not be the one that is loaded.
+        self._readers = [
+            _Reader(spec, options, tokenizer=runtime.low_memory or spec is passes[-1])
+            for spec in passes
+        ]
         self._pool = ThreadPoolExecutor(self._workers, thread_name_prefix="irm-edge")
         self._piece_lengths: dict[int, int] = {}
         with ExitStack() as undo:
@@ -113,7 +119,7 @@ class Scorer:
 
     def tokenize(self, text: str) -> Tokens:
         """Tokens of cleaned prose. Strings such as `<|im_end|>` stay text."""
-        model = self._loaded_first()[0].load()
+        model = (self._loaded_first()[0] if self._low_memory else self._readers[-1]).load()
         ids, starts = [], []
         for start, end in cut_at_spaces(text, 0, len(text), _TOKENIZED_CHARACTERS):
             data = text[start:end].encode()

@@ -35,6 +35,7 @@ class FakeEngine:
         FakeEngine.opened += 1
 
     def tokenize(self, text, *, special=False):
+        assert self.options.tokenizer
         return list(text)
 
     def piece(self, token):

@@ -5,17 +5,10 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from rich.console import Console
-
 from irm_edge.cli.console import say
-from irm_edge.reports import machine, resume, terminal
+from irm_edge.reports import machine, resume
 from irm_edge.reports.wording import one_line
 from irm_edge.results import Failure, Id, Outcome
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # Rich would exit with 1, which means that --fail-on matched.
 
 
 class Sink:
@@ -34,7 +27,10 @@ class Sink:
             if self._format != "text" and output.is_file() and not output.is_symlink():
                 resume.remember(output, options)
         self.verdicts = list(self._earlier.verdicts) if self._earlier else []
-        self._console = _Console(file=self._stream, soft_wrap=True, highlight=False)
+        if self._format == "text":
+            from irm_edge.reports.terminal import Screen  # Programs needn't wait for Rich.
+
+            self._screen = Screen(self._stream)
         if not (self._earlier and self._earlier.size):
             self._begin()
 
@@ -49,7 +45,7 @@ class Sink:
         elif self._format == "csv":
             self._stream.write(machine.csv_line(outcome))
         elif not isinstance(outcome, Failure):
-            (terminal.show_row if self._batch else terminal.show_one)(self._console, outcome)
+            (self._screen.show_row if self._batch else self._screen.show_one)(outcome)
         self._stream.flush()
         if isinstance(outcome, Failure):
             line = one_line(f"{outcome.id}: not checked. {outcome.message}")
@@ -72,5 +68,5 @@ class Sink:
         if self._format == "text" and self._to_file:
             self._stream.write("irm-edge results\n\n")
         if self._format == "text" and self._batch:
-            terminal.show_heading(self._console)
+            self._screen.show_heading()
         self._stream.flush()

@@ -18,6 +18,7 @@ class EngineOptions:
     gpu_layers: int = 0  # -1 offloads all of them
     rows: int = 64  # the most tokens in one call
     context: int = 512
+    tokenizer: bool = True  # Without one, only `logits` is of use.
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,13 @@ def chosen_kernel() -> str | None:
     return None if name == "off" else name
 
 
-def _install_kernel(name: str, params: Any) -> None:
+class _Owner(ctypes.Structure):
+    """`Owner` in native/kernel.c."""
+
+    _fields_ = [(name, ctypes.c_void_p) for name in ("kernels", "logits_of", "context")]
+
+
+def _install_kernel(name: str, params: Any) -> _Owner:
     from irm_edge.engine import _kernel
 
     op_name = _ggml("ggml_op_name", ctypes.c_char_p, ctypes.c_int)
@@ -104,7 +110,21 @@ def _install_kernel(name: str, params: Any) -> None:
         for wanted in (b"MUL_MAT", b"FLASH_ATTN_EXT", b"CUSTOM")
     ]
     params.cb_eval = _api.ggml_backend_sched_eval_callback(_kernel.callback(*codes))
-    params.cb_eval_user_data = kernels()[name]
+    owner = _Owner(kernels()[name], ctypes.cast(_api._lib.llama_get_logits, ctypes.c_void_p))
+    params.cb_eval_user_data = ctypes.addressof(owner)
+    return owner
+
+
+def _load(path: Path, params: Any, *, tokenizer: bool) -> Any:
+    """A tokenizer takes 17 MiB or more, so it is left out if the file allows that."""
+    overrides = (_api.llama_model_kv_override * 2)()  # An empty one ends the list.
+    if not tokenizer:
+        _set(overrides[0], tag=_api.LLAMA_KV_OVERRIDE_TYPE_STR, key=b"tokenizer.ggml.model")
+        _set(overrides[0].value, val_str=b"none")
+    _errors.clear()
+    model = _api.llama_model_load_from_file(os.fsencode(path), _set(params, kv_overrides=overrides))
+    # Some files state their vocabulary's size nowhere but in the tokenizer.
+    return model if model or tokenizer else _load(path, params, tokenizer=True)
 
 
 def _set(params: Any, **values: object) -> Any:
@@ -123,14 +143,13 @@ class LlamaEngine:
 
     def __init__(self, path: Path, options: EngineOptions) -> None:
         kernel = chosen_kernel()
-        _errors.clear()
         model_params = _set(_api.llama_model_default_params(), n_gpu_layers=options.gpu_layers)
         if not options.gpu_layers:
             no_devices = (ctypes.c_void_p * 1)()
             _set(model_params, devices=ctypes.addressof(no_devices))
         if kernel and _has_amx():
             _set(model_params, use_extra_bufts=False)  # AMX would hold the weights twice.
-        self._model = _api.llama_model_load_from_file(os.fsencode(path), model_params)
+        self._model = _load(path, model_params, tokenizer=options.tokenizer)
         if not self._model:
             raise SetupError("model_damaged", f"{path} can't be loaded as a model ({_cause()}).")
         self._vocab = _api.llama_model_get_vocab(self._model)
@@ -148,9 +167,8 @@ class LlamaEngine:
             op_offload=bool(options.gpu_layers),
             no_perf=True,
         )
-        if kernel:
-            _install_kernel(kernel, params)
-        self._context = _api.llama_init_from_model(self._model, params)
+        self._owner = _install_kernel(kernel, params) if kernel else _Owner()
+        self._context = self._owner.context = _api.llama_init_from_model(self._model, params)
         if not self._context:
             _api.llama_model_free(self._model)
             raise SetupError("engine_failed", f"llama.cpp can't run {path} ({_cause()}).")

@@ -31,7 +31,7 @@ def fetch(source: Source, downloads: Path, listener: Listener) -> Path:
                 name,
                 revision=source.revision,
                 local_dir=folder,
-                endpoint=os.environ.get("HF_ENDPOINT"),
+                endpoint=os.environ.get("HF_ENDPOINT") or "https://huggingface.co",
                 token=False,
                 tqdm_class=_progress_class(f"{source.repo}/{name}", listener),
             )

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irm_edge.errors import SetupError, check_format
 from irm_edge.results import Method
@@ -40,14 +41,14 @@ class Calibration:
     setup: Setup
     languages: tuple[str, ...]
     lengths: Ints  # scored tokens of each text, longest first
-    rewards: Floats  # a row a text, padded with zeros
+    rewards: NDArray[np.float16]  # a row a text, padded with zeros
 
     @classmethod
     def of(cls, setup: Setup, languages: Sequence[str], texts: Sequence[Floats]) -> "Calibration":
         ordered = sorted(texts, key=len, reverse=True)
         lengths = np.array([len(text) for text in ordered], np.int32)
-        rewards = np.zeros((len(ordered), lengths[0]), np.float32)
-        rewards[_filled(lengths)] = np.concatenate(ordered).astype(np.float16)
+        rewards = np.zeros((len(ordered), lengths[0]), np.float16)
+        rewards[_filled(lengths)] = np.concatenate(ordered)
         return cls(setup, tuple(languages), lengths, rewards)
 
     def supports(self, fpr: float) -> bool:
@@ -60,7 +61,7 @@ class Calibration:
 
     def openings(self, length: int) -> Floats:
         """The first `length` rewards of each text that has so many."""
-        return self.rewards[: np.count_nonzero(self.lengths >= length), :length]
+        return self.rewards[: np.count_nonzero(self.lengths >= length), :length].astype(np.float32)
 
     def to_bytes(self) -> bytes:
         header = {

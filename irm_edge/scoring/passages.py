@@ -26,7 +26,7 @@ class Search:
     def __init__(self, calibration: Calibration) -> None:
         self._usual = _mean_by_position(calibration)
         known = np.arange(calibration.lengths[0]) < calibration.lengths[:, None]
-        excess = self.excess(calibration.rewards)
+        excess = self.excess(calibration.rewards.astype(np.float32))
         self._token_spread = max(float(excess[known].std()), 1e-6)
         self._spreads = {}
         for length, sums in _stretch_sums(excess):
@@ -60,16 +60,16 @@ def _mean_by_position(calibration: Calibration) -> Floats:
     band = np.searchsorted(_POSITION_BANDS, np.arange(period), "right") - 1
     bands, size = band[columns % period], len(_POSITION_BANDS)
     counts = np.bincount(bands, (columns < calibration.lengths[:, None]).sum(axis=0), size)
-    sums = np.bincount(bands, calibration.rewards.sum(axis=0), size)
+    sums = np.bincount(bands, calibration.rewards.sum(axis=0, dtype=np.float32), size)
     means = np.where(counts > 0, sums / np.maximum(counts, 1), sums.sum() / counts.sum())
     return np.asarray(means[band], np.float32)
 
 
 def _stretch_sums(excess: Floats) -> Iterator[tuple[int, Floats]]:
     """For each length that fits, the sum of every stretch of each row."""
-    totals = np.pad(
-        np.cumsum(excess, axis=1, dtype=np.float64)[:, _STEP - 1 :: _STEP], ((0, 0), (1, 0))
-    )
+    texts, whole = len(excess), excess.shape[1] // _STEP
+    pieces = excess[:, : whole * _STEP].reshape(texts, whole, _STEP).sum(axis=2, dtype=np.float64)
+    totals = np.pad(pieces.cumsum(axis=1), ((0, 0), (1, 0)))
     for length in _STRETCHES:
         if (steps := length // _STEP) < totals.shape[1]:
             yield length, (totals[:, steps:] - totals[:, :-steps]).astype(np.float32)

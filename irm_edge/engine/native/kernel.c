@@ -35,6 +35,9 @@ typedef struct Tensor {
 typedef void (*Operation)(Tensor *result, int thread, int threads, void *unused);
 typedef struct { Operation product, attention; } Kernels;
 
+/* What `adopt` is given for one llama.cpp context. llama.py fills it in. */
+typedef struct { const Kernels *kernels; void *(*logits_of)(void *context), *context; } Owner;
+
 /* A custom node's parameters: ggml's three, then one of ours. */
 typedef struct { Operation run; int threads; void *data; float scale; } Custom;
 
@@ -63,15 +66,18 @@ static bool is_plain_attention(const Tensor *node) {
         && q->shape[0] % DEEPEST_TILE == 0 && k->shape[1] % DEEPEST_TILE == 0;
 }
 
-static bool adopt(Tensor *node, bool asking, const Kernels *kernels) {
+static bool adopt(Tensor *node, bool asking, const Owner *owner) {
     Custom custom = {.threads = ALL_THREADS};
-    if (is_plain_product(node)) custom.run = kernels->product;
-    if (is_plain_attention(node)) custom.run = kernels->attention;
+    if (is_plain_product(node)) custom.run = owner->kernels->product;
+    if (is_plain_attention(node)) custom.run = owner->kernels->attention;
     if (custom.run) {
         memcpy(&custom.scale, node->op_params, sizeof custom.scale);
         memcpy(node->op_params, &custom, sizeof custom);
         node->op = custom_op;
     }
+    /* Write logits where llama.cpp would copy them, so that they exist once. A call is one batch. */
+    if (node->op == custom_op && !strcmp(node->name, "result_output"))
+        node->data = owner->logits_of(owner->context);
     return !asking; /* Never ask for a node's data, so the graph runs in one piece. */
 }
 
