@@ -18,8 +18,6 @@ def main() -> None:
         return
     # NumPy's own threads would only spin beside llama.cpp's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # On a busy machine, llama.cpp's threads would spend their turns spinning for each other.
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="")

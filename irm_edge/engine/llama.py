@@ -16,6 +16,8 @@ from irm_edge.engine import Backend, EngineOptions, Identity
 from irm_edge.errors import SetupError
 
 os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # Otherwise an abort starts gdb.
+# On a busy machine, llama.cpp's threads would spend their turns spinning for each other.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 try:
     import llama_cpp

@@ -16,9 +16,10 @@ def fetch(source: Source, downloads: Path, listener: Listener) -> Path:
     # The library reads these when it is imported, and is slow to import.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import httpx2
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
+    endpoint = os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
     folder = downloads / source.repo.replace("/", "--")
     for name, expected in source.files.items():
         path = folder / name
@@ -26,12 +27,15 @@ def fetch(source: Source, downloads: Path, listener: Listener) -> Path:
             continue
         path.unlink(missing_ok=True)
         try:
+            # With no network this fails at once, where the download would retry for half a minute.
+            url = hf_hub_url(source.repo, name, revision=source.revision, endpoint=endpoint)
+            get_hf_file_metadata(url, token=False)
             hf_hub_download(
                 source.repo,
                 name,
                 revision=source.revision,
                 local_dir=folder,
-                endpoint=os.environ.get("HF_ENDPOINT") or "https://huggingface.co",
+                endpoint=endpoint,
                 token=False,
                 tqdm_class=_progress_class(f"{source.repo}/{name}", listener),
             )
