@@ -84,25 +84,25 @@ def plan(args: argparse.Namespace) -> list[tuple[str, list[str], str, tuple[str,
     ours, both = [*CHECK, "--threads", args.threads], ("one", "twelve")
     models = [args.base, args.instruct, args.threads]
     programs = [
-        ("irm-edge", ours, "", (*both, "tenfold", "long")),
+        ("irm-edge", ours, "", both),
         ("transformers, float32", [args.peer_python, PEER, "float32", *models], "", both),
         ("irm-edge --threads 1", [*CHECK, "--threads", "1"], "", ("twelve",)),
+    ]
+    once = [
+        ("irm-edge", ours, "", ("tenfold", "long")),
         ("irm-edge --fast", [*ours, "--fast"], "", ("long",)),
         ("irm-edge --low-memory", [*ours, "--low-memory"], "", both),
-    ]
-    for_the_record = [
-        ("transformers, bfloat16", [args.peer_python, PEER, "bfloat16", *models], "", both),
+        # One essay only: this is very slow on a CPU with no bfloat16 instructions.
+        ("transformers, bfloat16", [args.peer_python, PEER, "bfloat16", *models], "", ("one",)),
         (
             "Llama(logits_all=True)",
             [sys.executable, PEER, "logits_all", *files, args.threads],
             "",
             both,
         ),
-        ("irm-edge, AVX2 kernels", ours, "avx2", both),
         ("irm-edge, llama.cpp's kernels", ours, "off", both),
     ]
-    runs = programs * args.repeats + for_the_record
-    return [run for run in runs if run[2] != "avx2" or engine.backend().kernel]
+    return programs * args.repeats + once
 
 
 def main() -> None:
@@ -112,7 +112,7 @@ def main() -> None:
     parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-135M")
     parser.add_argument("--instruct", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--threads", default="2")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="for the main comparisons")
     args = parser.parse_args()
 
     results: dict[tuple[str, str], list] = {}
