@@ -94,16 +94,16 @@ class Scorer:
         self._workers = 1 if runtime.low_memory or runtime.gpu_layers or runtime.threads % 2 else 2
         threads = runtime.threads // self._workers
         options = EngineOptions(threads, runtime.gpu_layers, self._rows)
-        # The last reader tokenizes for all, unless it may not be the one that is loaded.
-        self._readers = [
-            _Reader(spec, options, tokenizer=runtime.low_memory or spec is passes[-1])
-            for spec in passes
-        ]
+        # The last reader tokenizes for all of them.
+        self._readers = [_Reader(spec, options, tokenizer=spec is passes[-1]) for spec in passes]
         self._pool = ThreadPoolExecutor(self._workers, thread_name_prefix="irm-edge")
         self._piece_lengths: dict[int, int] = {}
         with ExitStack() as undo:
             undo.callback(self.close)
-            list(self._pool.map(_Reader.load, self._readers[: 1 if self._low_memory else None]))
+            if self._low_memory:
+                self._readers[-1].load()
+            else:
+                list(self._pool.map(_Reader.load, self._readers))
             undo.pop_all()
 
     def __enter__(self) -> Self:
@@ -119,7 +119,10 @@ class Scorer:
 
     def tokenize(self, text: str) -> Tokens:
         """Tokens of cleaned prose. Strings such as `<|im_end|>` stay text."""
-        model = (self._loaded_first()[0] if self._low_memory else self._readers[-1]).load()
+        if self._low_memory:
+            for reader in self._readers[:-1]:
+                reader.close()
+        model = self._readers[-1].load()
         ids, starts = [], []
         for start, end in cut_at_spaces(text, 0, len(text), _TOKENIZED_CHARACTERS):
             data = text[start:end].encode()
@@ -156,16 +159,22 @@ class Scorer:
 
     def _read_in_turn(self, window: Ints, chunks: list[slice]) -> Iterator[list[Floats]]:
         """Hold one model at a time, and one window of the others' logits."""
-        *earlier, last = self._loaded_first()
-        held = {}
-        for reader in earlier:
-            held[reader] = [reader.logits(window, rows).copy() for rows in chunks]
-            reader.close()
+        *earlier, last = sorted(self._readers, key=lambda reader: reader.engine is None)
+        held = {reader: _whole_window(reader, window, chunks) for reader in earlier}
         for rows in chunks:
-            yield [r.logits(window, rows) if r is last else held[r].pop(0) for r in self._readers]
+            yield [r.logits(window, rows) if r is last else held[r][rows] for r in self._readers]
 
-    def _loaded_first(self) -> list[_Reader]:
-        return sorted(self._readers, key=lambda reader: reader.engine is None)
+
+def _whole_window(reader: _Reader, window: Ints, chunks: list[slice]) -> Floats:
+    """A window's logits from a reader, which is then closed."""
+    first = reader.logits(window, chunks[0])
+    # Always full size: the system takes back one large array, where small ones would linger.
+    whole = np.empty((WINDOW, first.shape[1]), np.float32)[: len(window)]
+    whole[chunks[0]] = first
+    for rows in chunks[1:]:
+        whole[rows] = reader.logits(window, rows)
+    reader.close()
+    return whole
 
 
 def _reduce(reducer: Reducer, *arrays: Ints | Floats) -> list[Floats]:
