@@ -43,9 +43,9 @@ def main() -> None:
     print("|---|---|---|---|---|")
     judge, longest = Judge(calibration), calibration.longest(0.01)
     for length in (*(n for n in (64, 128, 256, 384) if n < longest), longest):
-        judgement = judge.judge(calibration.openings(length)[0], 0.01)
-        scores = judgement.human_scores
-        figures = (scores.mean(), scores.std(), judgement.threshold)
+        openings = calibration.openings(length)
+        scores = openings.mean(axis=1)
+        figures = (scores.mean(), scores.std(), judge.judge(openings[0], 0.01).threshold)
         print(f"| {length} | {len(scores)} | {' | '.join(f'{n:.3f}' for n in figures)} |")
 
 

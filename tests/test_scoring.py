@@ -84,6 +84,16 @@ def test_the_rate_holds_for_each_document_at_any_length(judge, length):
     assert (0.02 if length < 400 else 0) <= np.mean(flags) <= 0.08
 
 
+def test_the_rate_holds_for_essays_whose_endings_score_high():
+    chance = np.random.default_rng(3)
+
+    def essay(length):
+        return human_rewards(chance, length) + np.float32(0.3) * (np.arange(length) >= length - 60)
+
+    judge = Judge(Calibration.of(SETUP, ["en"], list(map(essay, chance.integers(200, 900, 900)))))
+    assert np.mean([judge.judge(essay(250), 0.05).p_value <= 0.05 for _ in range(400)]) <= 0.08
+
+
 def test_the_rate_holds_when_reading_stops_early(judge):
     chance = np.random.default_rng(1)
     texts = (np.split(human_rewards(chance, 6 * 252), 6) for _ in range(400))

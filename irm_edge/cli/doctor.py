@@ -46,7 +46,11 @@ def _machine() -> Iterator[Finding]:
     features = [name for name in _SHOWN_FEATURES if name in cpu_features()]
     yield "CPU", f"{platform.machine()} with {', '.join(features) or 'no wide vectors'}", True
     yield "Threads", f"{usable_cores()}, of {os.cpu_count()} processors", True
-    memory = psutil.virtual_memory()
+    try:
+        memory = psutil.virtual_memory()
+    except OSError:  # A bare root folder has no /proc.
+        yield "Memory", "unknown", True
+        return
     enough = memory.available > _MEMORY_NEEDED
     advice = "" if enough else ". Close other programs, or use --low-memory."
     yield (

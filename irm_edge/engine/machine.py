@@ -37,7 +37,9 @@ def usable_cores() -> int:
     """Physical cores, capped by affinity and cgroup quota: spare threads slow llama.cpp a lot."""
     import psutil
 
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1, *cgroup_quotas()]
+    limits = [os.cpu_count() or 1, *cgroup_quotas()]
+    with suppress(OSError):  # A bare root folder has no /proc.
+        limits.append(psutil.cpu_count(logical=False) or limits[0])
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
     return max(1, min(limits))

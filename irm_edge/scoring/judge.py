@@ -1,7 +1,7 @@
 """Rank a text among human texts of its length, by its mean reward and its best passage at once."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,26 @@ class Judge:
     def judge(self, rewards: Floats, fpr: float) -> Judgement:
         """`fpr` must be one that the calibration supports."""
         length = min(len(rewards), self.calibration.longest(fpr))
-        humans = self.calibration.openings(length)
+        # Endings score high, so openings alone would make a complete essay look unusual. A text
+        # may be complete or cut short, and must stand out either way.
+        cuts = (self.calibration.openings, self._abridged)
+        both = [self._rank(rewards, cut(length), fpr) for cut in cuts]
+        stricter = max(both, key=lambda judgement: judgement.threshold)
+        return replace(stricter, p_value=max(judgement.p_value for judgement in both))
+
+    def _abridged(self, length: int) -> Floats:
+        """Each human text that is long enough, with its middle taken out."""
+        texts, half = self.calibration.openings(length), length // 2
+        usual = self.search.usual(self.calibration.lengths[0])
+        for text, whole, end in zip(
+            texts, self.calibration.rewards, self.calibration.lengths, strict=False
+        ):
+            ending = slice(end - length + half, end)
+            text[half:] = whole[ending] - usual[ending] + usual[half:length]
+        return texts
+
+    def _rank(self, rewards: Floats, humans: Floats, fpr: float) -> Judgement:
+        length = humans.shape[1]
         scores = humans.mean(axis=1)
         mean, spread = float(scores.mean()), max(float(scores.std()), 1e-6)
         passages = self.search.strength(humans, length)

@@ -35,9 +35,12 @@ class Search:
             if np.count_nonzero(whole[:, 0]) >= _FEWEST_TEXTS:
                 self._spreads[length] = max(float(sums[whole].std()), 1e-6)
 
+    def usual(self, length: int) -> Floats:
+        """The human mean at each place in a text: every window opens high."""
+        return np.resize(self._usual, length)
+
     def excess(self, rewards: Floats) -> Floats:
-        """Rewards above the human mean for their place: every window opens high."""
-        return rewards - np.resize(self._usual, rewards.shape[-1])
+        return rewards - self.usual(rewards.shape[-1])
 
     def strength(self, texts: Floats, longest: int) -> Floats:
         """Each row's best stretch of up to `longest` tokens, in human standard deviations."""
