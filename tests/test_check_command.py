@@ -64,6 +64,8 @@ def test_fail_on(cli, write, text, codes):
         "--output=gone/out.csv",
         "--output=a.txt",
         "--report=a.txt",
+        "--output=results.xlsx",
+        "--report=report.pdf",
     ],
 )
 def test_a_bad_option_gets_one_line_and_loses_nothing(cli, write, options):
@@ -72,9 +74,28 @@ def test_a_bad_option_gets_one_line_and_loses_nothing(cli, write, options):
     assert Path("a.txt").read_text() == "Mine."
 
 
-def test_an_essay_that_is_not_an_input_is_not_overwritten_either(cli, write):
-    assert cli("check", "--output", write("a.txt", "Mine."), write("b.txt", "Yours.")).code == 2
-    assert Path("a.txt").read_text() == "Mine."
+@pytest.mark.parametrize("name", ["a.txt", "marks.csv"])
+def test_a_file_that_is_not_an_input_is_not_overwritten_either(cli, write, name):
+    assert cli("check", "--output", write(name, "Mine."), write("b.txt", "Yours.")).code == 2
+    assert Path(name).read_text() == "Mine."
+
+
+def test_a_mistyped_name_keeps_earlier_results(cli, essays):
+    done = cli("check", essays, "--output=out.csv")
+    assert "class/é0.md: likely LLM." in done.err
+    before = Path("out.csv").read_bytes()
+    assert cli("check", "clas", "--output=out.csv").code == 2
+    assert Path("out.csv").read_bytes() == before
+
+
+def test_an_interrupted_run_says_how_to_carry_on(cli, essays, monkeypatch, capsys):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("irm_edge.cli.console.Progress.update", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        cli("check", essays, "--output=out.csv")
+    assert "with 1 done. Add --resume" in capsys.readouterr().err
 
 
 def test_users_text_cannot_drive_the_terminal(cli, write):
@@ -113,7 +134,7 @@ def test_a_resumed_run_equals_an_unbroken_one(cli, essays, suffix, kept):
     resumed = cli("check", essays, "--output", output, "--resume")
     assert output.read_bytes() == whole
     assert resumed.code == unbroken.code == 2
-    assert resumed.err.splitlines()[-4:] == unbroken.err.splitlines()[-4:]
+    assert resumed.err.splitlines()[-6:] == unbroken.err.splitlines()[-6:]
 
 
 @pytest.mark.parametrize(

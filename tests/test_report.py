@@ -35,7 +35,8 @@ def test_it_is_self_contained_and_shows_text_as_text(page):
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
     assert ATTACK in page.inner_text("body")
     assert "<script>cat.txt" in page.inner_text("table")
-    assert "batch of 3" in page.inner_text("header")
+    assert "class/" not in page.inner_text("table")
+    assert "wrote all 3 " in page.inner_text("header")
     assert page.locator("section svg").count() == 6
 
 

@@ -80,7 +80,10 @@ def check(
 
     format = out.chosen_format()
     paths = _inputs(paths)
-    destinations = Destinations([out.output, out.report], [*paths, ignore])
+    destinations = Destinations([out.output, out.report], out.output if out.resume else None)
+    if destinations.hold_results and not any(p == "-" or os.path.lexists(p) for p in paths):
+        message = f"There is no file or folder {paths[0]}. The earlier results were kept."
+        raise SetupError("not_found", message)
     ignored = read_wording(ignore)
 
     def is_skipped(path: Path) -> bool:
@@ -102,11 +105,19 @@ def check(
         options |= {"format": format, "text-field": text_field, "id-field": id_field}
         with closing(Sink(out.output, options, resuming=out.resume, batch=is_batch)) as sink:
             total = sum(1 for _ in find()) if can_count else None if is_batch else 1
-            with closing(Progress("Checking", total)) as progress:
-                outcomes = _check_all(detector, chain(first, items), sink, out, progress)
+            try:
+                with closing(Progress("Checking", total)) as progress:
+                    outcomes = _check_all(detector, chain(first, items), sink, out, progress)
+            except KeyboardInterrupt:
+                _say_unfinished(len(sink.verdicts), out)
+                raise
 
     if is_batch:
         _summarise(sink.verdicts, flags.fpr)
+        if not ignore and _FAILS_ON["mixed"].intersection(sink.verdicts):
+            say("Pasted assignment wording can cause a flag: --ignore FILE leaves it out.")
+        if out.output:
+            say(f"The results are in {out.output}.")
     if out.report:
         from irm_edge.reports.html import write_report
 
@@ -163,10 +174,18 @@ def _check_all(
     return kept
 
 
+def _say_unfinished(done: int, out: OutputFlags) -> None:
+    if out.output:
+        advice = " Add --resume to carry on." * (out.chosen_format() != "text")
+        say(f"Stopped: {out.output} is unfinished, with {done:,} done.{advice}")
+    if out.report:
+        say("The report wasn't written.")
+
+
 def _summarise(verdicts: list[str], fpr: float) -> None:
     say("")
     say(wording.tally(verdicts))
     if judged := sum(verdict in ("llm", "mixed", "human") for verdict in verdicts):
         say(wording.rate(fpr))
         say(wording.expected_false_flags(judged, fpr))
-        say(f"{wording.ADVICE} No flag is not proof of a human.")
+        say(f"{wording.ADVICE} {wording.MISSES}")

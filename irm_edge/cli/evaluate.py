@@ -57,7 +57,7 @@ def evaluate(
 
     if bool(paths) == bool(from_scores):
         raise SetupError("bad_option", "Give either labelled texts or --from-scores.")
-    Destinations([output, report, save_scores], [*(paths or []), from_scores])
+    Destinations([output, report, save_scores])
     if from_scores:
         sheet = Scoresheet.load(from_scores)
     else:

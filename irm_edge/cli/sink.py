@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from irm_edge.cli.console import say
 from irm_edge.reports import machine, resume
-from irm_edge.reports.wording import one_line
+from irm_edge.reports.wording import LABELS, one_line
 from irm_edge.results import Failure, Id, Outcome
 
 
@@ -53,6 +53,8 @@ class Sink:
                 print(line, file=self._stream, flush=True)
             if self._format == "text" or self._to_file:
                 say(line)
+        elif outcome.flagged and self._batch and self._to_file:
+            say(f"{outcome.id}: {LABELS[outcome.verdict]}.")
 
     def close(self) -> None:
         if self._to_file:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,12 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 def write_report(path: Path, outcomes: Sequence[Outcome]) -> None:
     judged = [o for o in outcomes if isinstance(o, Result) and o.threshold is not None]
+    names = [wording.one_line(outcome.id) for outcome in outcomes]
+    shared = os.path.commonprefix(names)  # noqa: RUF071  (Ids need not be paths.)
     write_page(
         path,
         "report.html",
+        folder=shared[: max(shared.rfind("/"), shared.rfind("\\")) + 1],
         outcomes=outcomes,
         judged=judged,
         verdicts=[o.verdict if isinstance(o, Result) else "error" for o in outcomes],

@@ -47,7 +47,8 @@ class Screen(Console):
 
     def show_row(self, result: Result) -> None:
         """Rows have fixed columns, so that each can be shown as soon as it is known."""
-        numbers = ("-" if n is None else f"{n:.3f}" for n in (result.score, result.threshold))
+        shown = (wording.table_score(result), result.threshold)
+        numbers = ("-" if n is None else f"{n:.3f}" for n in shown)
         label = Text(f"{wording.LABELS[result.verdict]:18}", _STYLES[result.verdict])
         rest = _ROW.format(*numbers, f"{result.words:,}") + one_line(result.id)
         self.print(Text.assemble(label, rest))

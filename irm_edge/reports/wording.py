@@ -15,7 +15,7 @@ VERDICTS = {
 }
 LABELS = {
     "llm": "likely LLM",
-    "mixed": "LLM passages",
+    "mixed": "likely part LLM",
     "human": "no sign of an LLM",
     "inconclusive": "can't tell",
     "error": "not checked",
@@ -30,6 +30,7 @@ ADVICE = (
     "A flag is a reason to ask for drafts and to talk, not proof. "
     "Text that an LLM only polished or translated can be flagged too."
 )
+MISSES = "LLM text can also go unflagged, above all in short passages."
 # Controls and direction marks could move a cursor or reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -48,10 +49,15 @@ def verdict(result: Result) -> str:
     return f"{words}: {REASONS[result.reason]}" if result.reason else words
 
 
+def table_score(result: Result) -> float | None:
+    """The score of a text that couldn't be judged is noise, and would top a sorted table."""
+    return result.score if result.reason in (None, "uncalibrated") else None
+
+
 def rate(fpr: float) -> str:
     return (
         f"The false-positive rate is set to {fpr * 100:g}%: about 1 in {round(1 / fpr):,} human "
-        "texts like the calibration's is flagged by mistake."
+        "texts, of the kinds it was calibrated on, is flagged by mistake."
     )
 
 
@@ -59,8 +65,8 @@ def expected_false_flags(judged: int, fpr: float) -> str:
     chance = min(0.99, 1 - (1 - fpr) ** judged)
     expected = float(f"{judged * fpr:.2g}")
     return (
-        f"In a batch of {judged:,} written wholly by people, expect about {expected:g} false "
-        f"flags: {chance:.0%} of such batches have one or more."
+        f"Even if people wrote all {judged:,} that could be judged, expect about {expected:g} "
+        f"false flags: {chance:.0%} of such batches have one or more."
     )
 
 
