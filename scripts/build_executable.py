@@ -57,6 +57,7 @@ def freeze(python: Path, work: Path, output: Path) -> Path:
     entry = shutil.copyfile(ROOT / "irm_edge" / "__main__.py", work / "entry.py")
     options = ["--noconfirm", "--name", "irm-edge", "--distpath", output, "--log-level", "WARN"]
     options += ["--collect-submodules", "irm_edge", "--collect-binaries", "llama_cpp"]
+    options += ["--copy-metadata", "odfdo"]  # It looks up its own version when imported.
     for package in ("irm_edge", "py3langid", "odfdo", "docx"):
         options += ["--collect-data", package]
     for unused in ("hf_xet", "setuptools", "tkinter", "readline"):

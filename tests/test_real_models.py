@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from conftest import ESSAY, ROOT, program, rows_of
 
 from irm_edge import Detector
+from irm_edge.engine import EngineOptions, open_engine
 from irm_edge.models import calibrations, registry, self_test
 from irm_edge.models.loading import Recipe
 from irm_edge.scorer import Runtime, Scorer
@@ -56,6 +58,16 @@ def test_every_kernel_agrees_with_llama_cpp(real_store, monkeypatch):
         assert np.abs(ours - stock).mean() < 0.12
         assert ours.mean() == pytest.approx(stock.mean(), abs=0.03)
         assert np.array_equal(rewards(kernel, 4, length=37), ours[:33])
+
+
+def test_a_file_that_states_no_vocabulary_size_still_loads(real_store, write):
+    whole = real_store.paths(real_store.require(DEFAULT, "q8_0"))["base"]
+    without = write("a.gguf", whole.read_bytes().replace(b"llama.vocab_size", b"llama.other_name"))
+    found = []
+    for path in (whole, without):
+        with closing(open_engine(path, EngineOptions(tokenizer=False))) as model:
+            found.append(model.logits([0, 500], 0).copy())
+    assert np.array_equal(*found)
 
 
 def test_control_strings_are_text(real_store):

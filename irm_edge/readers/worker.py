@@ -119,6 +119,9 @@ def _reply(kind: str, data: bytes) -> dict[str, Any]:
         failure = error
     except MemoryError:
         failure = limits.too_large("Reading it needs too much memory")
+    except ImportError as error:
+        message = f"This install can't read {kind} ({error}). Install irm-edge again."
+        failure = InputError("unsupported_format", message)
     except Exception:  # Parsers raise all sorts on a broken file.
         failure = _damaged(kind)
     return {"code": failure.code, "message": failure.message}
