@@ -21,8 +21,9 @@ def test_every_option_is_described():
         for child in getattr(command, "commands", {}).values():
             yield from options(child)
 
-    described = set(re.findall(r"--[a-z-]+", (ROOT / "docs/commands.md").read_text()))
-    assert {name for name in options(typer.main.get_command(app)) if name[0] == "-"} == described
+    described = set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/commands.md").read_text()))
+    offered = {name for name in options(typer.main.get_command(app)) if name[0] == "-"}
+    assert offered | {"--help"} == described
 
 
 def test_links_lead_somewhere():
